@@ -1,0 +1,60 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { flag, identifier, integer, oneOf, optional, type Rule, text } from '../contract/settings.js';
+import type { RouteKey } from './route.js';
+
+/** A named route, and where it departs from its contract. */
+export interface OperationRules {
+  readonly route: RouteKey;
+  /** @default whether the contract's `methods` include the route's */
+  readonly deduplicate?: boolean;
+  /** @default the contract's */
+  readonly keyRequired?: boolean;
+  /** @default the contract's */
+  readonly compareRequests?: boolean;
+  /**
+   * What follows an attempt whose result is unknown. Choose `hold` when the downstream cannot deduplicate: the key
+   * then answers "in progress" until an operator releases it or it expires.
+   * @default 'retry'
+   */
+  readonly onCrash?: 'retry' | 'hold';
+  /**
+   * Under a contract that scopes by operation. Set it to the old prefix when renaming, so that live keys survive.
+   * @default `<API name>.<operation name>`
+   */
+  readonly keyPrefix?: string;
+}
+
+/** An operation of `defineApi`. Its schemas come from any Standard Schema library. */
+export interface OperationDeclaration extends OperationRules {
+  readonly summary?: string;
+  /** The JSON body. Without a schema the body is not read. */
+  readonly body?: StandardSchemaV1;
+  /** @default one string for each parameter of the route */
+  readonly params?: StandardSchemaV1;
+  /** @default strings by name */
+  readonly query?: StandardSchemaV1;
+  /** The status of success, for OpenAPI. @default 200 */
+  readonly status?: number;
+  /** The body of success, for OpenAPI. Not checked at run time. */
+  readonly response?: StandardSchemaV1;
+  /** A valid body, for OpenAPI. */
+  readonly example?: unknown;
+}
+
+const schema: Rule = ['a Standard Schema', (value) => '~standard' in Object(value)];
+
+export const OPERATION_RULES: Record<keyof OperationDeclaration, Rule> = {
+  route: text,
+  deduplicate: optional(flag),
+  keyRequired: optional(flag),
+  compareRequests: optional(flag),
+  onCrash: optional(oneOf('retry', 'hold')),
+  keyPrefix: optional(identifier),
+  summary: optional(text),
+  body: optional(schema),
+  params: optional(schema),
+  query: optional(schema),
+  status: optional(integer(200, 399)),
+  response: optional(schema),
+  example: ['any value', () => true],
+};

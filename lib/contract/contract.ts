@@ -1,0 +1,64 @@
+export const WRITE_METHODS = ['POST', 'PUT', 'PATCH', 'DELETE'] as const;
+export const STATUS_CLASSES = ['2xx', '3xx', '4xx', '5xx'] as const;
+
+export type WriteMethod = (typeof WRITE_METHODS)[number];
+export type StatusClass = (typeof STATUS_CLASSES)[number];
+export type HeaderMap = Readonly<Record<string, string>>;
+export type Json = string | number | boolean | null | readonly Json[] | { readonly [member: string]: Json };
+
+/** An error answer, before a contract's `errorBody` gives it a shape. */
+export interface Problem {
+  readonly status: number;
+  readonly code: string;
+  readonly message: string;
+  readonly headers?: HeaderMap;
+}
+
+export type ProblemKind =
+  | 'missingKey'
+  | 'invalidKey'
+  | 'mismatch'
+  | 'inProgress'
+  | 'unauthenticated'
+  | 'notFound'
+  | 'invalidRequest'
+  | 'tooLarge'
+  | 'conditionFailed'
+  | 'internal'
+  | 'unavailable';
+
+/**
+ * The rules for `Idempotency-Key`, as plain data. Make your own by overriding a preset's fields.
+ *
+ * @example
+ * const strict: Contract = { ...suby, keyRequired: true, retentionSeconds: 48 * 3600 };
+ */
+export interface Contract {
+  readonly name: string;
+  /** Requests with other methods ignore the header. */
+  readonly methods: readonly WriteMethod[];
+  readonly keyRequired: boolean;
+  readonly maxKeyLength: number;
+  /** `structured` also accepts an RFC 9651 quoted string, as the same key as its bare spelling. */
+  readonly keySyntax: 'opaque' | 'structured';
+  /** With `operation`, each declared operation has keys of its own and other routes ignore the header. */
+  readonly keyScope: 'api' | 'operation';
+  /** Whether a repeat with another method, path or body is refused. Otherwise it gets the first response. */
+  readonly compareRequests: boolean;
+  /** Responses that are kept and replayed. Any other releases the key, and so does every 401. */
+  readonly stored: readonly StatusClass[];
+  /** Whether `createHandler` keeps its own validation errors, where `stored` covers their status. */
+  readonly storeValidationErrors: boolean;
+  /** Counted from the latest claim. */
+  readonly retentionSeconds: number;
+  /** Sent with every replay, besides `Idempotent-Replayed`. */
+  readonly replayHeaders: HeaderMap;
+  readonly errorContentType: string;
+  /** The error document. The strings `$status`, `$code` and `$message` stand for a problem's fields. */
+  readonly errorBody: Json;
+  readonly problems: Readonly<Record<ProblemKind, Problem>>;
+}
+
+export function storesStatus(contract: Contract, status: number): boolean {
+  return status !== 401 && contract.stored.some((kept) => kept === `${Math.floor(status / 100)}xx`);
+}
