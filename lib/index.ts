@@ -1,0 +1,11 @@
+export { type Api, defineApi } from './api/define-api.js';
+export type { OperationDeclaration, OperationRules } from './api/operation.js';
+export type { Contract, Problem } from './contract/contract.js';
+export { ietf, stables, stripe, suby } from './contract/presets.js';
+export { ApiError } from './runtime/api-error.js';
+export { createHandler, type HandlerOptions, type Handlers, type OperationInput } from './runtime/create-handler.js';
+export { type HttpResponse, json } from './runtime/gateway-response.js';
+export { deadlineSignal, downstreamKey, stage } from './runtime/handler-tools.js';
+export type { Scope } from './runtime/scope.js';
+export type { StageOptions, Write } from './runtime/staging.js';
+export { type IdempotencyOptions, withIdempotency } from './runtime/with-idempotency.js';

@@ -1,0 +1,31 @@
+import { createHash, createHmac } from 'node:crypto';
+
+/** What a prefix, a scope and a raw key stand for. Every derivation here is part of the storage format. */
+export class KeyMaterial {
+  readonly recordId: string;
+  readonly sealingKey: Buffer;
+  readonly fingerprintKey: Buffer;
+  readonly #identity: string;
+
+  constructor(prefix: string, scope: readonly string[], key: string) {
+    // JSON keeps the boundaries: ("a", "bc") and ("ab", "c") differ.
+    this.#identity = JSON.stringify([prefix, scope, key]);
+    this.recordId = `${prefix}#${createHash('sha256').update(this.#identity).digest('hex')}`;
+    const secrets = createHmac('sha512', 'idemgate record secrets').update(this.#identity).digest();
+    this.sealingKey = secrets.subarray(0, 32);
+    this.fingerprintKey = secrets.subarray(32);
+  }
+
+  /** The same for every attempt while the record, and so its nonce, lives. */
+  downstreamSeed(nonce: string): string {
+    return this.#identity + nonce;
+  }
+}
+
+/** Shaped as a version 4 UUID, which fits every processor's rules for a key. */
+export function deriveDownstreamKey(seed: string, step: string): string {
+  const hex = createHmac('sha256', 'idemgate downstream key')
+    .update(JSON.stringify([seed, step]))
+    .digest('hex');
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
+}

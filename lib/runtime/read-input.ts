@@ -1,0 +1,42 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { type Api, DEFAULT_MAX_BODY_BYTES } from '../api/define-api.js';
+import type { OperationDeclaration } from '../api/operation.js';
+import { InvalidRequestError } from './api-error.js';
+import type { Admitted } from './gate.js';
+
+const MAX_ISSUES = 20;
+const MAX_ISSUE_LENGTH = 200;
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+type Input = Record<'body' | 'params' | 'query', unknown>;
+
+/** An operation's validated input. Throws one error that names every bad field. */
+export async function readInput(api: Api, declared: OperationDeclaration, admitted: Admitted): Promise<Input> {
+  const { request, params } = admitted;
+  const { problems } = api.contract;
+  const limit = api.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES;
+  if (Buffer.byteLength(request.body) > limit) {
+    throw new InvalidRequestError(problems.tooLarge, `the limit is ${limit} bytes`);
+  }
+  const input: Input = { params, query: Object.fromEntries(request.query), body: undefined };
+  try {
+    // An empty body reads as {}, so that the answer names the missing fields.
+    if (declared.body) input.body = JSON.parse(utf8.decode(Buffer.from(request.body)).trim() || '{}');
+  } catch {
+    throw new InvalidRequestError(problems.invalidRequest, 'the body is not valid JSON in UTF-8');
+  }
+
+  const faults: string[] = [];
+  for (const part of ['params', 'query', 'body'] as const) {
+    const result = await declared[part]?.['~standard'].validate(input[part]);
+    if (result?.issues) faults.push(...result.issues.slice(0, MAX_ISSUES).map((issue) => describe(part, issue)));
+    else if (result) input[part] = result.value;
+  }
+  if (faults.length > 0) throw new InvalidRequestError(problems.invalidRequest, faults.join('; '));
+  return input;
+}
+
+function describe(part: string, { path = [], message }: StandardSchemaV1.Issue): string {
+  const field = path.map((step) => String(typeof step === 'object' ? step.key : step)).join('.');
+  return `${field.slice(0, MAX_ISSUE_LENGTH) || part}: ${message.slice(0, MAX_ISSUE_LENGTH)}`;
+}
