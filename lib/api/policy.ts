@@ -60,6 +60,16 @@ export class ApiPolicy {
     return { operation: OTHER_OPERATION, policy: covered ? this.#policy(this.#rules.name, {}) : undefined, params: {} };
   }
 
+  /** The names of the operations that take keys, under each prefix. */
+  operationsByPrefix(): Record<string, string[]> {
+    const { name, contract } = this.#rules;
+    const prefixes = new Map<string, string[]>(contract.keyScope === 'api' ? [[name, []]] : []);
+    for (const { name, policy } of this.operations) {
+      if (policy) prefixes.set(policy.prefix, [...(prefixes.get(policy.prefix) ?? []), name]);
+    }
+    return Object.fromEntries(prefixes);
+  }
+
   #covers(method: string): boolean {
     return this.#rules.contract.methods.some((covered) => covered === method);
   }

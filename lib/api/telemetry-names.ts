@@ -7,6 +7,9 @@ export const SERVICE_VARIABLE = 'IDEMPOTENCY_SERVICE';
 /** The `message` of the one log line that each request writes. */
 export const REQUEST_LOG_MESSAGE = 'idemgate request';
 
+/** Counts every request. */
+export const REQUESTS_METRIC = 'requests';
+
 /** Every request has exactly one outcome, counted in the metric of that name. */
 export const OUTCOMES = [
   'executed',

@@ -51,7 +51,7 @@ export interface HandlerOptions<Declared extends Operations, Identity extends Sc
  */
 export function createHandler<
   Declared extends Operations,
-  Identity extends Scope,
+  Identity extends Scope = never,
   Event extends GatewayEvent = APIGatewayProxyEventV2,
 >(
   api: Api<Declared>,

@@ -1,6 +1,12 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import { LATENCY_METRICS, METRIC_NAMESPACE, REQUEST_LOG_MESSAGE, type RequestLogLine } from '../api/telemetry-names.js';
+import {
+  LATENCY_METRICS,
+  METRIC_NAMESPACE,
+  REQUEST_LOG_MESSAGE,
+  REQUESTS_METRIC,
+  type RequestLogLine,
+} from '../api/telemetry-names.js';
 import { describeFailure } from './describe-failure.js';
 import type { Answer, Exchange } from './exchange.js';
 
@@ -37,7 +43,7 @@ export class Telemetry {
     this.#logger[failures.length > 0 ? 'error' : isTroubled ? 'warn' : 'info'](REQUEST_LOG_MESSAGE, { ...line });
 
     const metrics = this.#metrics.addDimension('operation', operation).addDimensions({});
-    for (const name of [outcome, ...signals]) metrics.addMetric(name, MetricUnit.Count, 1);
+    for (const name of [REQUESTS_METRIC, outcome, ...signals]) metrics.addMetric(name, MetricUnit.Count, 1);
     const latency = LATENCY_METRICS[outcome];
     if (latency) metrics.addMetric(latency, MetricUnit.Milliseconds, durationMs);
     metrics.publishStoredMetrics();

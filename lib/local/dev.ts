@@ -1,0 +1,91 @@
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { watch } from 'chokidar';
+import { printable } from '../cli/output.js';
+import type { Deployment } from './deployment.js';
+import { LocalStack, type LocalStackOptions } from './local-stack.js';
+import { requestLines } from './request-lines.js';
+import { announceRunningStack, forgetRunningStack, WORK_DIRECTORY } from './running-stack.js';
+import { synthesize } from './synthesize.js';
+
+const UNWATCHED = /^(\..+|node_modules|cdk\.out|coverage)$/;
+const SOURCE_FILE = /\.([cm]?[jt]sx?|json)$/;
+// Editors save in several steps.
+const SETTLE_MS = 100;
+
+export interface DevOptions extends Pick<LocalStackOptions, 'port' | 'stackName' | 'pages'> {
+  readonly app?: string;
+  /** Runs once the tables exist, before the first request. */
+  readonly prepare?: (stack: LocalStack, deployment: Deployment) => Promise<void>;
+  readonly greeting: (stack: LocalStack, deployment: Deployment) => string;
+}
+
+/** Serves the CDK app of the working directory, reloading it as its sources change, until a signal ends it. */
+export async function dev(options: DevOptions): Promise<void> {
+  const signal = stopSignal();
+  const stack = await LocalStack.start({
+    ...options,
+    port: options.port ?? parsePort(process.env.PORT || '3000', 'PORT'),
+    databasePort: parsePort(process.env.DYNAMODB_PORT || '0', 'DYNAMODB_PORT'),
+    databaseEndpoint: process.env.DYNAMODB_ENDPOINT || undefined,
+    onServed: (served) => console.log(requestLines(served).map(printable).join('\n')),
+  });
+  mkdirSync(WORK_DIRECTORY, { recursive: true });
+  writeFileSync(join(WORK_DIRECTORY, '.gitignore'), '*\n');
+  const outputDirectory = resolve(mkdtempSync(join(WORK_DIRECTORY, 'assembly-')));
+
+  const load = async (prepare?: DevOptions['prepare']): Promise<Deployment> => {
+    await synthesize({ projectDirectory: process.cwd(), outputDirectory, app: options.app, signal });
+    const deployment = await stack.load(outputDirectory, async (loaded) => prepare?.(stack, loaded));
+    announceRunningStack({ databaseEndpoint: stack.databaseEndpoint, outputs: deployment.outputs });
+    for (const notice of deployment.notices) console.log(`Note: ${notice}`);
+    return deployment;
+  };
+
+  const changes = new EventTarget();
+  let isStale = false;
+  const watcher = watch('.', {
+    ignoreInitial: true,
+    ignored: (path) => UNWATCHED.test(basename(path)) && path !== '.',
+  });
+  watcher.on('error', (error) => console.error(`Changes may go unnoticed: ${error}`));
+  watcher.on('all', (_, path) => {
+    if (!SOURCE_FILE.test(path)) return;
+    isStale = true;
+    changes.dispatchEvent(new Event('change'));
+  });
+  try {
+    console.log(options.greeting(stack, await load(options.prepare)));
+    for (;;) {
+      if (!isStale) await once(changes, 'change', { signal });
+      await sleep(SETTLE_MS, undefined, { signal });
+      isStale = false;
+      await load().then(
+        () => console.log('Reloaded.'),
+        (error: Error) => signal.aborted || console.error(`${error.message}\nStill serving the last good version.`),
+      );
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    await Promise.all([watcher.close(), stack.close()]);
+    forgetRunningStack(stack.databaseEndpoint);
+    rmSync(outputDirectory, { recursive: true, force: true });
+  }
+}
+
+function stopSignal(): AbortSignal {
+  const stopping = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => stopping.abort());
+  // npm hands a signal to its shell, which may die without passing it on.
+  const parent = process.ppid;
+  if (process.env.npm_command) setInterval(() => process.ppid !== parent && stopping.abort(), 250).unref();
+  return stopping.signal;
+}
+
+export function parsePort(value: string, setting: string): number {
+  if (/^\d+$/.test(value) && Number(value) <= 65_535) return Number(value);
+  throw new Error(`${setting} is "${value}". Use a number from 0 to 65535.`);
+}

@@ -1,0 +1,89 @@
+import { writeFileSync } from 'node:fs';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { join } from 'node:path';
+import { startDatabase } from './database.js';
+import { Deployment } from './deployment.js';
+import { type Served, serve } from './gateway.js';
+import { type Listening, listen, offlineEnvironment } from './loopback.js';
+import { routeTable } from './route-table.js';
+import { createTables } from './tables.js';
+import { Assembly } from './template.js';
+
+export interface LocalStackOptions {
+  /** @default any free port */
+  readonly port?: number;
+  /** @default any free port */
+  readonly databasePort?: number;
+  /** @default an embedded database */
+  readonly databaseEndpoint?: string;
+  /** Serve only this stack's routes. */
+  readonly stackName?: string;
+  /** Answers some requests itself, and says whether it did. */
+  readonly pages?: (request: IncomingMessage, response: ServerResponse) => boolean;
+  readonly onServed?: (served: Served) => void;
+}
+
+/** A gateway and a database on loopback, serving whichever cloud assembly was loaded last. */
+export class LocalStack {
+  url = '';
+  databaseEndpoint = '';
+  readonly #options: LocalStackOptions;
+  readonly #servers: Listening[] = [];
+  readonly #deployments: Deployment[] = [];
+  #findRoute = routeTable([]);
+  #markLoaded = (): void => undefined;
+  // The port opens first, so that a taken one is reported before the slow synthesis. Early requests wait.
+  readonly #loaded = new Promise<void>((resolve) => {
+    this.#markLoaded = resolve;
+  });
+
+  private constructor(options: LocalStackOptions) {
+    this.#options = options;
+  }
+
+  static async start(options: LocalStackOptions = {}): Promise<LocalStack> {
+    const stack = new LocalStack(options);
+    try {
+      const gateway = createServer((request, response) => stack.#answer(request, response));
+      stack.url = stack.#keep(await listen(gateway, options.port));
+      stack.databaseEndpoint = options.databaseEndpoint ?? stack.#keep(await startDatabase(options.databasePort));
+      return stack;
+    } catch (error) {
+      await stack.close();
+      throw error;
+    }
+  }
+
+  /** Tables keep their data from one load to the next. `prepare` runs before the first request reaches it. */
+  async load(directory: string, prepare?: (deployment: Deployment) => Promise<void>): Promise<Deployment> {
+    // On Lambda a .js bundle is CommonJS, whatever the project around this directory says.
+    writeFileSync(join(directory, 'package.json'), '{}');
+    const assembly = new Assembly(directory, this.url);
+    const deployment = new Deployment(assembly, offlineEnvironment(this.databaseEndpoint), this.#options.stackName);
+    await createTables(assembly, this.databaseEndpoint);
+    await prepare?.(deployment);
+    this.#findRoute = routeTable(deployment.routes);
+    for (const pool of this.#deployments.at(-1)?.pools.values() ?? []) pool.retire();
+    this.#deployments.push(deployment);
+    this.#markLoaded();
+    return deployment;
+  }
+
+  async close(): Promise<void> {
+    await this.#servers.shift()?.close();
+    await Promise.all(this.#deployments.flatMap(({ pools }) => [...pools.values()]).map((pool) => pool.close()));
+    await this.#servers.shift()?.close();
+  }
+
+  #keep(server: Listening): string {
+    this.#servers.push(server);
+    return server.url;
+  }
+
+  async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (this.#options.pages?.(request, response)) return;
+    await this.#loaded;
+    const served = await serve(request, response, this.#findRoute);
+    this.#options.onServed?.(served);
+  }
+}
