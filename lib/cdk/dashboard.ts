@@ -1,0 +1,124 @@
+import {
+  type Alarm,
+  AlarmStatusWidget,
+  Dashboard,
+  GraphWidget,
+  type IMetric,
+  type IWidget,
+  LogQueryWidget,
+  MathExpression,
+  type Metric,
+  SingleValueWidget,
+} from 'aws-cdk-lib/aws-cloudwatch';
+import type { Construct } from 'constructs';
+import {
+  LATENCY_METRICS,
+  METRIC_NAMESPACE,
+  OUTCOMES,
+  type Outcome,
+  REQUEST_LOG_MESSAGE,
+  type Signal,
+} from '../api/telemetry-names.js';
+import { gatewayMetric, labelOf, logGroupNameOf, PERIOD, runtimeMetric, tableMetric, type Watched } from './watched.js';
+
+const FULL_WIDTH = 24;
+// Past this, naming each operation would swell the template, and a search finds the ones with traffic.
+const MAX_NAMED_OPERATIONS = 30;
+
+export function createDashboard(scope: Construct, watched: Watched, alarms: Alarm[]): Dashboard {
+  const counts = (...names: (Outcome | Signal)[]): Metric[] => names.map((name) => runtimeMetric(watched, name));
+  const latency = Object.entries(LATENCY_METRICS).flatMap(([outcome, name]) =>
+    ['p50', 'p99'].map((statistic) => runtimeMetric(watched, name, { statistic, label: `${outcome} ${statistic}` })),
+  );
+  return new Dashboard(scope, 'Dashboard', {
+    widgets: [
+      [new AlarmStatusWidget({ title: 'Alarms', alarms, width: FULL_WIDTH })],
+      [duplicatesPrevented(watched), graph('Outcomes', counts(...OUTCOMES), 18)],
+      row({
+        'Executed, by operation': byOperation(watched, 'executed'),
+        'Replayed, by operation': byOperation(watched, 'replayed'),
+        'Released, by operation': byOperation(watched, 'released'),
+        'Sent without a key, by operation': byOperation(watched, 'keyOmitted'),
+      }),
+      row({
+        Conflicts: counts('inProgress', 'mismatched', 'requestDiffers'),
+        'Crashes and store trouble': counts('leaseTakenOver', 'fenced', 'held', 'unrecorded', 'storeError'),
+        'Latency of first requests and replays, ms': latency,
+      }),
+      row(platformGraphs(watched)),
+      [troubledKeys(watched)],
+    ],
+  });
+}
+
+function duplicatesPrevented(watched: Watched): IWidget {
+  const total = new MathExpression({
+    expression: 'FILL(replayed, 0) + FILL(running, 0)',
+    label: 'Replayed, or refused while running',
+    usingMetrics: { replayed: runtimeMetric(watched, 'replayed'), running: runtimeMetric(watched, 'inProgress') },
+    period: PERIOD,
+  });
+  const title = 'Duplicates prevented';
+  return new SingleValueWidget({ title, metrics: [total], setPeriodToTimeRange: true, width: 6, height: 6 });
+}
+
+function byOperation(watched: Watched, name: Outcome | Signal): IMetric[] {
+  const { operations, service } = watched;
+  if (operations && operations.length <= MAX_NAMED_OPERATIONS) {
+    return operations.map((operation) =>
+      runtimeMetric(watched, name, { label: operation, dimensionsMap: { operation } }),
+    );
+  }
+  const terms = `{${METRIC_NAMESPACE},operation,service} service="${service}" MetricName="${name}"`;
+  return [new MathExpression({ expression: `SEARCH('${terms}', 'Sum')`, label: '', period: PERIOD })];
+}
+
+function platformGraphs({ httpApi, functions, tables }: Watched): Record<string, IMetric[]> {
+  const ofFunctions = (name: string): Metric[] =>
+    functions.map((fn) => fn.metric(name, { statistic: 'Sum', period: PERIOD, label: `${labelOf(fn)} ${name}` }));
+  const ofTables = (...names: string[]): Metric[] =>
+    tables.flatMap((table) => names.map((name) => tableMetric(table, name)));
+  const systemErrors = tables.flatMap((table) =>
+    ['GetItem', 'PutItem', 'TransactWriteItems'].map((Operation) =>
+      tableMetric(table, 'SystemErrors').with({
+        dimensionsMap: { TableName: table.tableName, Operation },
+        label: `${labelOf(table)} ${Operation} errors`,
+      }),
+    ),
+  );
+  return {
+    ...(httpApi && {
+      'Gateway requests and errors': ['Count', '4xx', '5xx'].map((name) => gatewayMetric(httpApi, name)),
+    }),
+    'Lambda errors and throttles': [...ofFunctions('Errors'), ...ofFunctions('Throttles')],
+    'DynamoDB errors and throttles': [
+      ...systemErrors,
+      ...ofTables('ReadThrottleEvents', 'WriteThrottleEvents', 'TransactionConflict'),
+    ],
+    'DynamoDB capacity used': ofTables('ConsumedReadCapacityUnits', 'ConsumedWriteCapacityUnits'),
+  };
+}
+
+function troubledKeys({ functions }: Watched): IWidget {
+  return new LogQueryWidget({
+    title: 'Troubled keys',
+    logGroupNames: functions.map(logGroupNameOf),
+    queryLines: [
+      'fields @timestamp, operation, outcome, signals, status, recordId, requestId, failure',
+      `filter message = "${REQUEST_LOG_MESSAGE}" and (level != "INFO" or outcome = "mismatched")`,
+      'sort @timestamp desc',
+      'limit 50',
+    ],
+    width: FULL_WIDTH,
+    height: 8,
+  });
+}
+
+function row(graphs: Record<string, IMetric[]>): IWidget[] {
+  const entries = Object.entries(graphs);
+  return entries.map(([title, metrics]) => graph(title, metrics, FULL_WIDTH / entries.length));
+}
+
+function graph(title: string, left: IMetric[], width: number): IWidget {
+  return new GraphWidget({ title, left, width, leftYAxis: { min: 0, showUnits: false } });
+}

@@ -1,0 +1,115 @@
+import { Annotations, CfnOutput, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import type { IHttpApi } from 'aws-cdk-lib/aws-apigatewayv2';
+import { AttributeType, BillingMode, type ITable, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
+import { Grant } from 'aws-cdk-lib/aws-iam';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
+import type { IFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import { CfnQueryDefinition } from 'aws-cdk-lib/aws-logs';
+import { Construct } from 'constructs';
+import { historyQuery, type Locator } from '../api/locator.js';
+import { ApiPolicy, type ApiRules } from '../api/policy.js';
+import { SERVICE_VARIABLE, TABLE_VARIABLE } from '../api/telemetry-names.js';
+import { Monitoring, type MonitoringOptions } from './monitoring.js';
+import { logGroupNameOf, serviceNameOf } from './watched.js';
+
+export interface IdempotencyTableProps {
+  /** A table whose key is `id` (string) and whose TTL attribute is `expiration`. @default a new on-demand table */
+  readonly table?: ITable;
+  /** With `table`, the key that it is already encrypted with. @default a key that AWS owns */
+  readonly encryptionKey?: IKey;
+  /** @default RemovalPolicy.RETAIN, since without the table every live key could be charged again */
+  readonly removalPolicy?: RemovalPolicy;
+}
+
+export interface AttachOptions {
+  /** The handler's `name`, `contract` and `operations`, so that `idemgate inspect` knows its key prefixes. */
+  readonly api?: ApiRules;
+  /** The `service` dimension of the function's metrics. @default one name for all functions of this table */
+  readonly service?: string;
+}
+
+export interface TableMonitoringOptions extends MonitoringOptions {
+  /** Adds the gateway's errors. @default none */
+  readonly httpApi?: IHttpApi;
+}
+
+/**
+ * The table of keys.
+ *
+ * @example
+ * new IdempotencyTable(this, 'Keys').attach(paymentsFunction);
+ */
+export class IdempotencyTable extends Construct {
+  readonly table: ITable;
+  readonly #encryptionKey: IKey | undefined;
+  readonly #watched: IFunction[] = [];
+
+  constructor(scope: Construct, id: string, { table, encryptionKey, removalPolicy }: IdempotencyTableProps = {}) {
+    super(scope, id);
+    if (table && removalPolicy) {
+      throw new Error(`idemgate: removalPolicy is "${removalPolicy}" beside an existing table. Set it on that table.`);
+    }
+    this.table =
+      table ??
+      new Table(this, 'Table', {
+        partitionKey: { name: 'id', type: AttributeType.STRING },
+        timeToLiveAttribute: 'expiration',
+        billingMode: BillingMode.PAY_PER_REQUEST,
+        encryption: encryptionKey && TableEncryption.CUSTOMER_MANAGED,
+        encryptionKey,
+        removalPolicy: removalPolicy ?? RemovalPolicy.RETAIN,
+      });
+    this.#encryptionKey = encryptionKey ?? table?.encryptionKey;
+  }
+
+  /** Grants a function the table, tells it the table's name, and adds the output and saved query that operators use. */
+  attach(fn: IFunction, { api, service }: AttachOptions = {}): this {
+    Grant.addToPrincipal({
+      grantee: fn,
+      actions: ['dynamodb:GetItem', 'dynamodb:PutItem'],
+      resourceArns: [this.table.tableArn],
+    });
+    this.#encryptionKey?.grant(fn, 'kms:Decrypt');
+    const variables = { [TABLE_VARIABLE]: this.table.tableName, [SERVICE_VARIABLE]: service ?? serviceNameOf(this) };
+    if ('addEnvironment' in fn) {
+      for (const [name, value] of Object.entries(variables)) (fn as LambdaFunction).addEnvironment(name, value);
+    } else {
+      const advice = `Set ${TABLE_VARIABLE}, and ${SERVICE_VARIABLE}=${variables[SERVICE_VARIABLE]}, where it is defined.`;
+      Annotations.of(fn).addWarningV2(
+        'idemgate:environment',
+        `This function's environment cannot be changed. ${advice}`,
+      );
+    }
+    if (!service) this.#watched.push(fn);
+    this.#addLocator(fn, api);
+    return this;
+  }
+
+  /** A dashboard and alarms for the functions attached so far. They go in the stack of the first. */
+  addMonitoring(options: TableMonitoringOptions = {}): Monitoring {
+    const [first] = this.#watched;
+    if (!first) throw new Error('idemgate: addMonitoring() has no function to watch. Call attach() first.');
+    const scope = Stack.of(first) === Stack.of(this) ? this : first;
+    const subject = { service: serviceNameOf(this), functions: this.#watched, tables: [this.table] };
+    return new Monitoring(scope, 'Monitoring', { ...subject, httpApi: options.httpApi }, options);
+  }
+
+  // Under the function, so that a table in another stack never refers back to it.
+  #addLocator(fn: IFunction, api: ApiRules | undefined): void {
+    const stack = Stack.of(fn);
+    const logGroup = logGroupNameOf(fn);
+    const savedQuery = `idemgate/${serviceNameOf(fn)}/key-history`;
+    const queryString = historyQuery('PASTE THE RECORD ID');
+    new CfnQueryDefinition(fn, 'KeyHistory', { name: savedQuery, logGroupNames: [logGroup], queryString });
+    const prefixes = api && new ApiPolicy(api).operationsByPrefix();
+    const locator: Locator = {
+      idemgate: 1,
+      region: stack.region,
+      table: this.table.tableName,
+      logGroup,
+      savedQuery,
+      prefixes,
+    };
+    new CfnOutput(fn, 'Idemgate', { value: stack.toJsonString(locator), description: 'Read by the idemgate command' });
+  }
+}
