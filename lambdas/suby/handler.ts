@@ -1,0 +1,12 @@
+import { createHandler } from 'idemgate';
+import { authenticate } from '../shared/authenticate.js';
+import { subyApi } from './api.js';
+import { checkoutHandlers } from './checkout.js';
+import { paymentHandlers } from './payments.js';
+import { refundHandlers } from './refunds.js';
+import { subscriptionHandlers } from './subscriptions.js';
+
+export const handler = createHandler(subyApi, {
+  scope: ({ headers }) => authenticate('suby', headers['x-suby-api-key']),
+  operations: { ...paymentHandlers, ...refundHandlers, ...subscriptionHandlers, ...checkoutHandlers },
+});
