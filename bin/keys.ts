@@ -1,0 +1,3 @@
+import { keys } from '../lib/reference/keys.js';
+
+await keys().parseAsync();

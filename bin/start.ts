@@ -1,0 +1,6 @@
+import { report } from '../lib/cli/output.js';
+import { dev } from '../lib/local/dev.js';
+import { addDemoCredentials, greeting } from '../lib/reference/demo.js';
+import { serveDocs } from '../lib/reference/docs-pages.js';
+
+await report({}, () => dev({ pages: serveDocs, prepare: addDemoCredentials, greeting }));

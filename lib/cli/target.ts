@@ -1,0 +1,38 @@
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { findRunningStack, type RunningStack } from '../local/running-stack.js';
+import { localClient } from '../local/tables.js';
+import { readJsonFile } from './json-file.js';
+
+export interface TargetOptions {
+  readonly outputs?: string;
+  readonly stack?: string;
+}
+
+/** The stacks that a command acts on. An account is touched only when its outputs file is named. */
+export interface Target {
+  readonly stacks: readonly (readonly [name: string, outputs: Readonly<Record<string, string>>])[];
+  connect(region: string | undefined): Promise<DynamoDBClient>;
+}
+
+export function findTarget({ outputs: file, stack }: TargetOptions): Target {
+  const local = file ? undefined : findRunningStack();
+  const outputs = file ? readJsonFile<RunningStack['outputs']>(file, "the CDK's outputs") : local?.outputs;
+  if (!outputs) {
+    throw new Error(
+      'No local stack is running here. Start one, or name a deployed one with --outputs cdk-outputs.json.',
+    );
+  }
+  const stacks = Object.entries(outputs).filter(([name]) => !stack || name === stack);
+  if (stack && stacks.length === 0) {
+    throw new Error(`There is no stack "${stack}". Use one of: ${Object.keys(outputs).join(', ')}.`);
+  }
+  return {
+    stacks,
+    async connect(region) {
+      const client = local ? localClient(local.databaseEndpoint) : new DynamoDBClient({ region });
+      // A sign-in can be slow, and must not count against the first call's timeout.
+      await client.config.credentials();
+      return client;
+    },
+  };
+}

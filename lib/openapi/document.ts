@@ -1,0 +1,99 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Api } from '../api/define-api.js';
+import { ApiPolicy, type Operation } from '../api/policy.js';
+import { parameterName } from '../api/route.js';
+import type { Contract, ProblemKind } from '../contract/contract.js';
+import { errorBody } from '../contract/error-body.js';
+import { describeKey } from './idempotency.js';
+import { type JsonSchema, jsonSchemaOf, placedAt } from './json-schema.js';
+
+export interface DocumentOptions {
+  readonly version: string;
+  readonly server?: string;
+}
+
+type Schemas = Record<string, JsonSchema>;
+
+export async function openApiDocument(api: Api, { version, server }: DocumentOptions): Promise<object> {
+  const paths: Record<string, Record<string, object>> = {};
+  const schemas: Schemas = {};
+  for (const operation of new ApiPolicy(api).operations) {
+    const { path, method } = operation.route;
+    paths[path] = { ...paths[path], [method.toLowerCase()]: await describeOperation(api, operation, schemas) };
+  }
+  const header = api.credentialHeader;
+  const isBearer = header?.toLowerCase() === 'authorization';
+  const credential = isBearer ? { type: 'http', scheme: 'bearer' } : { type: 'apiKey', in: 'header', name: header };
+  return {
+    openapi: '3.1.0',
+    info: {
+      title: api.name,
+      version,
+      description: `Follows the \`${api.contract.name}\` contract for \`Idempotency-Key\`.`,
+    },
+    ...(server && { servers: [{ url: server }] }),
+    ...(header && { security: [{ credential: [] }] }),
+    paths,
+    components: { schemas, ...(header && { securitySchemes: { credential } }) },
+  };
+}
+
+async function describeOperation(api: Api, { name, route, policy }: Operation, schemas: Schemas): Promise<object> {
+  const { summary, body, params, query, response, example, status = 200 } = api.operations[name] ?? {};
+  const key = describeKey(api.contract, policy);
+  const register = async (part: string, schema: StandardSchemaV1, side: 'input' | 'output' = 'input') => {
+    const $ref = `#/components/schemas/${name}${part}`;
+    const placed = placedAt($ref, await jsonSchemaOf(schema, side));
+    schemas[`${name}${part}`] = placed;
+    return { reference: { $ref }, ...placed };
+  };
+  const inPath = params && (await register('Params', params));
+  const inQuery = query && (await register('Query', query));
+  const inBody = body && (await register('Body', body));
+  const returned = response && (await register('Response', response, 'output'));
+
+  const parameters = [
+    ...route.segments
+      .flatMap((segment) => parameterName(segment) ?? [])
+      .map((name) => ({ name, in: 'path', required: true, schema: inPath?.properties?.[name] ?? { type: 'string' } })),
+    ...Object.entries(inQuery?.properties ?? {}).map(([name, schema]) => ({
+      name,
+      in: 'query',
+      required: inQuery?.required?.includes(name) ?? false,
+      schema,
+    })),
+    ...key.parameters,
+  ];
+  const problems: ProblemKind[] = [...key.problems, 'unauthenticated', 'unavailable'];
+  if (body ?? params ?? query) problems.push('invalidRequest');
+  if (body) problems.push('tooLarge');
+  return {
+    operationId: name,
+    summary,
+    description: key.description,
+    'x-idempotency': key.extension,
+    parameters,
+    requestBody: inBody && { required: true, content: { 'application/json': { schema: inBody.reference, example } } },
+    responses: {
+      [status]: {
+        description: policy ? 'Success, or its replay' : 'Success',
+        headers: key.successHeaders,
+        content: { 'application/json': { schema: returned?.reference } },
+      },
+      ...errorResponses(api.contract, problems),
+    },
+  };
+}
+
+function errorResponses(contract: Contract, kinds: readonly ProblemKind[]): Record<number, object> {
+  const responses: Record<number, object> = {};
+  for (const status of new Set(kinds.map((kind) => contract.problems[kind].status))) {
+    const sharing = kinds.filter((kind) => contract.problems[kind].status === status);
+    const examples = sharing.map((kind) => [kind, { value: JSON.parse(errorBody(contract, contract.problems[kind])) }]);
+    responses[status] = {
+      description: sharing.map((kind) => contract.problems[kind].message).join('. '),
+      content: { [contract.errorContentType]: { examples: Object.fromEntries(examples) } },
+    };
+  }
+  return responses;
+}
