@@ -1,4 +1,5 @@
 import { InvalidRequestError, isApiError } from './api-error.js';
+import { elapsedMs } from './deadline.js';
 import type { Exchange } from './exchange.js';
 import { type HttpResponse, toResponse } from './gateway-response.js';
 import { type StagedWrite, Staging } from './staging.js';
@@ -15,7 +16,7 @@ export interface Attempt {
 /** Never throws: an error from the handler is a response like any other. */
 export async function runHandler(exchange: Exchange, handler: () => unknown, downstreamSeed: string): Promise<Attempt> {
   const staging = new Staging();
-  const started = performance.now();
+  const started = elapsedMs();
   exchange.work = { staging, downstreamSeed };
   try {
     let response: HttpResponse;
@@ -30,7 +31,7 @@ export async function runHandler(exchange: Exchange, handler: () => unknown, dow
     return { response: exchange.explain(error), writes: [], invalid: error instanceof InvalidRequestError };
   } finally {
     exchange.work = undefined;
-    exchange.handlerMs = performance.now() - started;
+    exchange.handlerMs = elapsedMs() - started;
   }
 }
 

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import type { KeyPolicy } from '../api/policy.js';
 import { LAST_TRY } from './database.js';
 import type { Exchange } from './exchange.js';
@@ -31,7 +31,7 @@ export function isMismatch(request: KeyedRequest, storedFingerprint: string | un
 /** Takes the key, or returns the record that holds it. A new key, the usual case, takes one write. */
 export async function claim(request: KeyedRequest): Promise<Claim> {
   const { store, exchange } = request;
-  const owner = randomBytes(16).toString('base64url');
+  const owner = randomUUID();
   let previous: KeyRecord | undefined;
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const record = claimRecord(request, owner, previous);

@@ -4,7 +4,7 @@ import { SERVICE_VARIABLE, TABLE_VARIABLE } from '../api/telemetry-names.js';
 import type { Contract, HeaderMap } from '../contract/contract.js';
 import { optional, type Rule, record, text } from '../contract/settings.js';
 import { Database, type DatabaseClient } from './database.js';
-import type { LambdaContext } from './deadline.js';
+import { elapsedMs, type LambdaContext } from './deadline.js';
 import { deduplicate } from './deduplicate.js';
 import { defaultClient } from './default-client.js';
 import { type Answer, Exchange } from './exchange.js';
@@ -80,7 +80,7 @@ export class Gate<Event extends GatewayEvent> {
     context: LambdaContext | undefined,
     handler: (admitted: Admitted) => unknown,
   ): Promise<HttpResponse> {
-    const started = performance.now();
+    const started = elapsedMs();
     const request = readRequest(event);
     const { operation, policy, params } = this.#policy.resolve(request.method, request.path);
     const given = this.#options.errorHeaders;
@@ -89,7 +89,7 @@ export class Gate<Event extends GatewayEvent> {
     const answer = await ambient.run(exchange, () =>
       this.#answer(event, exchange, policy, (scope) => handler({ request, operation, params, scope })),
     );
-    this.#telemetry.report(exchange, answer, performance.now() - started);
+    this.#telemetry.report(exchange, answer, elapsedMs() - started);
     return answer.response;
   }
 

@@ -1,4 +1,4 @@
-import { createHash, createHmac } from 'node:crypto';
+import { createHmac, hash } from 'node:crypto';
 
 /** What a prefix, a scope and a raw key stand for. Every derivation here is part of the storage format. */
 export class KeyMaterial {
@@ -10,8 +10,8 @@ export class KeyMaterial {
   constructor(prefix: string, scope: readonly string[], key: string) {
     // JSON keeps the boundaries: ("a", "bc") and ("ab", "c") differ.
     this.#identity = JSON.stringify([prefix, scope, key]);
-    this.recordId = `${prefix}#${createHash('sha256').update(this.#identity).digest('hex')}`;
-    const secrets = createHmac('sha512', 'idemgate record secrets').update(this.#identity).digest();
+    this.recordId = `${prefix}#${hash('sha256', this.#identity)}`;
+    const secrets = hash('sha512', `idemgate record secrets ${this.#identity}`, 'buffer');
     this.sealingKey = secrets.subarray(0, 32);
     this.fingerprintKey = secrets.subarray(32);
   }

@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import type { HttpResponse } from './gateway-response.js';
 import type { KeyRecord } from './record.js';
 
@@ -10,11 +9,16 @@ export interface Replayable {
   readonly fingerprint: string;
   readonly expiration: number;
   readonly response: HttpResponse;
+  readonly bytes: number;
 }
 
-/** A completed record never changes before it expires, so a warm instance can answer for it. */
+/**
+ * A completed record never changes before it expires, so a warm instance can answer for it. Retries come soon after
+ * their first request, so the oldest entries go first.
+ */
 export class ReplayCache {
-  readonly #entries = new LRUCache<string, Replayable>({ maxSize: MAX_BYTES, sizeCalculation: sizeOf });
+  readonly #entries = new Map<string, Replayable>();
+  #bytes = 0;
 
   get(recordId: string): Replayable | undefined {
     const entry = this.#entries.get(recordId);
@@ -22,12 +26,21 @@ export class ReplayCache {
   }
 
   add({ id, fingerprint, expiration }: KeyRecord, response: HttpResponse): Replayable {
-    const entry = { fingerprint, expiration, response };
+    const characters = response.body.length + JSON.stringify([response.headers, response.multiValueHeaders]).length;
+    const entry = { fingerprint, expiration, response, bytes: ENTRY_OVERHEAD_BYTES + 2 * characters };
+    if (entry.bytes > MAX_BYTES) return entry;
+    this.#remove(id);
     this.#entries.set(id, entry);
+    this.#bytes += entry.bytes;
+    for (const oldest of this.#entries.keys()) {
+      if (this.#bytes <= MAX_BYTES) break;
+      this.#remove(oldest);
+    }
     return entry;
   }
-}
 
-function sizeOf({ response: { body, headers, multiValueHeaders } }: Replayable): number {
-  return ENTRY_OVERHEAD_BYTES + 2 * (body.length + JSON.stringify([headers, multiValueHeaders]).length);
+  #remove(id: string): void {
+    this.#bytes -= this.#entries.get(id)?.bytes ?? 0;
+    this.#entries.delete(id);
+  }
 }

@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, randomUUID } from 'node:crypto';
 import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { HttpResponse } from './gateway-response.js';
 import type { KeyMaterial } from './key-material.js';
@@ -20,10 +20,11 @@ export function seal(response: HttpResponse, key: KeyMaterial): Sealed {
   const plain = Buffer.from(JSON.stringify(response));
   const packed = plain.length < COMPRESS_FROM_BYTES ? plain : deflateRawSync(plain, { level: constants.Z_BEST_SPEED });
   const compressed = packed.length < plain.length;
-  const iv = randomBytes(12);
-  const cipher = createCipheriv(CIPHER, key.sealingKey, iv);
+  // 90 random bits from Node's pool, where randomBytes would make a call each time. A key seals only a few messages.
+  const iv = randomUUID().replaceAll('-', '').slice(0, 24);
+  const cipher = createCipheriv(CIPHER, key.sealingKey, Buffer.from(iv, 'hex'));
   const bytes = Buffer.concat([cipher.update(compressed ? packed : plain), cipher.final(), cipher.getAuthTag()]);
-  return { iv: iv.toString('hex'), compressed, bytes };
+  return { iv, compressed, bytes };
 }
 
 export function unseal({ iv, compressed, bytes }: Sealed, key: KeyMaterial): HttpResponse {

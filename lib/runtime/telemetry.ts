@@ -21,9 +21,9 @@ export class Telemetry {
   }
 
   /** Synchronous from first metric to flush, so concurrent requests in one process cannot mix. */
-  report(exchange: Exchange, { outcome, response }: Answer, elapsedMs: number): void {
+  report(exchange: Exchange, { outcome, response }: Answer, milliseconds: number): void {
     const { operation, signals, failures, request } = exchange;
-    const durationMs = tenths(elapsedMs);
+    const durationMs = tenths(milliseconds);
     if (response.statusCode >= 500) signals.add('serverError');
 
     const line: RequestLogLine = {
