@@ -98,7 +98,8 @@ export class FunctionPool {
         end({ error: `The function timed out after ${timeoutMs / 1000} s` });
       }, timeoutMs);
       worker.on('message', onMessage).on('exit', onExit);
-      worker.send({ event, requestId: randomUUID(), endsAt: Date.now() + timeoutMs } satisfies Invocation);
+      const endsAt = performance.timeOrigin + performance.now() + timeoutMs;
+      worker.send({ event, requestId: randomUUID(), endsAt } satisfies Invocation);
     });
   }
 }

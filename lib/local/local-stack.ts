@@ -16,6 +16,8 @@ export interface LocalStackOptions {
   readonly databasePort?: number;
   /** @default an embedded database */
   readonly databaseEndpoint?: string;
+  /** Added to every function's environment. */
+  readonly environment?: Readonly<Record<string, string>>;
   /** Serve only this stack's routes. */
   readonly stackName?: string;
   /** Answers some requests itself, and says whether it did. */
@@ -59,7 +61,8 @@ export class LocalStack {
     // On Lambda a .js bundle is CommonJS, whatever the project around this directory says.
     writeFileSync(join(directory, 'package.json'), '{}');
     const assembly = new Assembly(directory, this.url);
-    const deployment = new Deployment(assembly, offlineEnvironment(this.databaseEndpoint), this.#options.stackName);
+    const environment = { ...offlineEnvironment(this.databaseEndpoint), ...this.#options.environment };
+    const deployment = new Deployment(assembly, environment, this.#options.stackName);
     await createTables(assembly, this.databaseEndpoint);
     await prepare?.(deployment);
     this.#findRoute = routeTable(deployment.routes);

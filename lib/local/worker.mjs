@@ -19,7 +19,7 @@ process.on('message', async (/** @type {import('./function-pool.js').Invocation}
     functionName: process.env.AWS_LAMBDA_FUNCTION_NAME,
     functionVersion: '$LATEST',
     invokedFunctionArn: `arn:aws:lambda:us-east-1:000000000000:function:${process.env.AWS_LAMBDA_FUNCTION_NAME}`,
-    getRemainingTimeInMillis: () => Math.max(0, endsAt - Date.now()),
+    getRemainingTimeInMillis: () => Math.max(0, Math.floor(endsAt - performance.timeOrigin - performance.now())),
   };
   try {
     const bundle = await import(pathToFileURL(file).href);

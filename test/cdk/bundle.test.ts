@@ -1,0 +1,63 @@
+import { statSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { bundle } from '../../lib/cdk/bundle.js';
+import { FunctionPool } from '../../lib/local/function-pool.js';
+import { listen } from '../../lib/local/loopback.js';
+import { httpEvent } from '../support/events.js';
+import { ROOT, useDirectory } from '../support/processes.js';
+import { useStorage } from '../support/storage.js';
+
+const storage = useStorage();
+const [outside, clocks] = [useDirectory(), useDirectory()];
+
+test('the wrapper, bundled around an empty handler, stays under 340 KB', () => {
+  bundle(join(ROOT, 'bench/peers/idemgate.ts'), join(outside, 'size'));
+  expect(statSync(join(outside, 'size', 'index.js')).size).toBeLessThan(340_000);
+});
+
+// The bundle runs outside the project, so it can rely on nothing that it did not bring.
+test.each([
+  ['cjs', 'index.js'],
+  ['esm', 'index.mjs'],
+])(
+  "in a %s bundle, the wrapper's client and the handler's own both refresh their credentials",
+  async (format, file) => {
+    const CLOCK_FILE = join(clocks, format);
+    let hours = 0;
+    const issuer = await listen(
+      createServer((_, response) => {
+        const Expiration = new Date(Date.now() + (hours + 1) * 3_600_000).toISOString();
+        response.end(
+          JSON.stringify({ AccessKeyId: `hour${hours}`, SecretAccessKey: 'local', Token: 'local', Expiration }),
+        );
+      }),
+    );
+    bundle(join(ROOT, 'test/support/own-client-function.ts'), join(outside, format), { format });
+    const { AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, ...environment } = process.env;
+    const pool = new FunctionPool({
+      file: join(outside, format, file),
+      exportName: 'handler',
+      timeoutMs: 10_000,
+      environment: {
+        ...environment,
+        CLOCK_FILE,
+        AWS_CONTAINER_CREDENTIALS_FULL_URI: issuer.url,
+        NODE_OPTIONS: `--require "${join(ROOT, 'test/support/function-preload.cjs')}"`,
+      },
+    });
+    const calls = [];
+    storage.proxy.intercept = ({ action, headers }) =>
+      void calls.push(`${action} ${/Credential=(\w+)/.exec(headers.authorization)[1]}`);
+    try {
+      for (hours of [0, 2]) {
+        writeFileSync(CLOCK_FILE, String(hours * 3_600_000));
+        const { result } = await pool.invoke(JSON.stringify(httpEvent({ key: `${format}-${hours}` })));
+        expect(JSON.parse(result).statusCode).toBe(200);
+      }
+    } finally {
+      await Promise.all([pool.close(), issuer.close()]);
+    }
+    expect(calls).toEqual(['hour0', 'hour2'].flatMap((id) => [`PutItem ${id}`, `GetItem ${id}`, `PutItem ${id}`]));
+  },
+);

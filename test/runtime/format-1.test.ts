@@ -1,0 +1,41 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PutItemCommand } from '@aws-sdk/client-dynamodb';
+import { downstreamKey, json, suby, withIdempotency } from 'idemgate';
+import { httpEvent } from '../support/events.js';
+import { useStorage } from '../support/storage.js';
+
+// These items were written by the first release. Never regenerate them: every later version must open them as they are.
+const fixture = JSON.parse(readFileSync(join(import.meta.dirname, 'format-1.json'), 'utf8'), (name, value) =>
+  name === 'B' ? Buffer.from(value, 'base64') : value,
+);
+const storage = useStorage();
+
+function send(key, body = '{"amount":1999,"note":"é"}') {
+  const handler = withIdempotency(() => json(200, downstreamKey()), { contract: suby, scope: () => ['acme', 'live'] });
+  return handler(httpEvent({ key, body, path: '/v3/payments', query: 'b=2&a=1' }));
+}
+
+beforeAll(async () => {
+  for (const Item of fixture.items)
+    await storage.client.send(new PutItemCommand({ TableName: storage.keyTable, Item }));
+  jest.spyOn(Date, 'now').mockReturnValue(fixture.writtenAt + 3_600_000);
+});
+
+test.each([
+  ['plain', 'Paid'],
+  ['compressed', 'Paid. '.repeat(200)],
+  ['in-parts', Array.from({ length: 3000 }, (_, index) => (index * index * 7919) % 100_003).join()],
+])('the %s record replays', async (key, body) => {
+  const headers = { Location: '/v3/payments/1', 'Idempotent-Replayed': 'true' };
+  expect(await send(key)).toEqual({ statusCode: 201, headers, body });
+  expect((await send(key, '{"amount":1}')).statusCode).toBe(422);
+});
+
+test.each(['released', 'abandoned'])('the %s record gives the retry its first downstream key', async (key) => {
+  expect(JSON.parse((await send(key)).body)).toBe(fixture.downstreamKeys[key]);
+});
+
+test('the held record stays held', async () => {
+  expect((await send('held')).statusCode).toBe(409);
+});

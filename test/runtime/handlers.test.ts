@@ -1,0 +1,179 @@
+import { Router } from '@aws-lambda-powertools/event-handler/http';
+
+import { Hono } from 'hono';
+import { handle } from 'hono/aws-lambda';
+import { ApiError, json, stables, suby, withIdempotency } from 'idemgate';
+import { accountOf, EVENT_KINDS, httpEvent, isReplay, lambdaContext, restEvent } from '../support/events.js';
+import { paymentApp, stagePayment } from '../support/payments-app.js';
+import { useStorage } from '../support/storage.js';
+
+const storage = useStorage();
+let middy;
+let jsonBodyParser;
+
+// Middy is published as ES modules only.
+beforeAll(async () => {
+  ({ default: middy } = await import('@middy/core'));
+  ({ default: jsonBodyParser } = await import('@middy/http-json-body-parser'));
+});
+
+/** The same handler as each library would have it, knowing nothing of idemgate but `pay`, which calls stage(). */
+const FRAMEWORKS = {
+  plain: (pay) => async (event) => json(201, pay(JSON.parse(event.body))),
+  Hono: (pay) => handle(new Hono().post('*', async (c) => c.json(pay(await c.req.json()), 201))),
+  Middy: (pay) =>
+    middy()
+      .use(jsonBodyParser())
+      .handler(async (event) => json(201, pay(event.body))),
+  'Powertools router': (pay) => {
+    const router = new Router();
+    const route = async ({ req }) => Response.json(pay(await req.json()), { status: 201 });
+    for (const stage of ['', '/prod']) router.post(`${stage}/accounts/:id/payments`, route);
+    return (event, context) => router.resolve(event, context);
+  },
+};
+
+describe.each(Object.entries(EVENT_KINDS))('%s events', (_, makeEvent) => {
+  test.each(Object.entries(FRAMEWORKS))('%s, behind {proxy+} and a named stage', async (_, build) => {
+    const { name } = paymentApp();
+    const pay = ({ amount }) => {
+      const id = stagePayment(name);
+      if (amount < 0) throw new ApiError(500, 'FAILED', 'After staging');
+      return { id, amount };
+    };
+    const operations = { pay: { route: 'POST /accounts/{id}/payments', compareRequests: true } };
+    const send = (key, amount) =>
+      withIdempotency(build(pay), { name, contract: stables, scope: accountOf, operations })(
+        makeEvent({ path: '/accounts/7/payments', stage: 'prod', key, body: { amount } }),
+        lambdaContext(),
+      );
+    const quiet = jest.spyOn(console, 'error').mockImplementation(() => {});
+
+    expect((await send(undefined, 5)).statusCode).toBe(400);
+    expect((await send('k', -1)).statusCode).toBe(500);
+    const [first, repeat] = [await send('k', 5), await send('k', 5)];
+    expect([first.statusCode, repeat.statusCode, repeat.body, isReplay(repeat)]).toEqual([201, 201, first.body, true]);
+    expect((await send('k', 6)).statusCode).toBe(409);
+    expect(await storage.ledger(name)).toMatchObject([{ id: JSON.parse(first.body).id }]);
+    quiet.mockRestore();
+  });
+
+  test("the wrapper's own errors carry the given headers", async () => {
+    const errorHeaders = ({ headers }) => ({ 'Access-Control-Allow-Origin': headers.origin });
+    const instance = paymentApp({ errorHeaders }).instance(() => Promise.reject(new Error('Secret cause')));
+    for (const [request, statusCode] of [
+      [{ key: '' }, 400],
+      [{ key: 'k', account: '' }, 401],
+      [{ key: 'k' }, 500],
+    ]) {
+      const response = await instance(makeEvent({ ...request, headers: { origin: 'https://shop.example' } }));
+      expect(response).toMatchObject({
+        statusCode,
+        headers: { 'Access-Control-Allow-Origin': 'https://shop.example' },
+      });
+      expect(response.body).not.toContain('Secret');
+    }
+  });
+});
+
+test('one request is the same through every gateway, stage and base path', async () => {
+  const app = paymentApp();
+  const request = { key: ['a', 'b'], query: 'tag=x+y&tag=z&n=1' };
+  const events = [
+    ...Object.values(EVENT_KINDS).map((make) => make(request)),
+    httpEvent({ ...request, stage: 'pay', query: 'n=1&tag=x%20y&tag=z' }),
+    { ...restEvent(request), path: '/base-path/payments' },
+    { ...restEvent(request), version: '1.0', resource: '$default', path: '/prod/payments' },
+  ];
+  const responses = [];
+  for (const event of events) responses.push(await app.instance()(event));
+  expect(responses.map(isReplay)).toEqual([false, true, true, true, true, true]);
+});
+
+test.each(['/payments/', '//payments', '/p%61yments'])(
+  'the spelling %s does not slip past its operation',
+  async (path) => {
+    expect((await paymentApp({ contract: stables }).send({ path, key: undefined })).statusCode).toBe(400);
+  },
+);
+
+test('a literal route wins over a parameter, and the search backtracks', async () => {
+  const operations = {
+    one: { route: 'POST /a/{id}/x' },
+    two: { route: 'POST /a/b/x' },
+    three: { route: 'POST /a/{id}/y' },
+  };
+  const app = paymentApp({ contract: stables, operations });
+  const seen = [];
+  for (const path of ['/a/1/x', '/a/b/x', '/a/b/y', '/a/b']) {
+    await app.send({ path });
+    seen.push(storage.lastLog().operation);
+  }
+  expect(seen).toEqual(['one', 'two', 'three', 'other']);
+});
+
+test.each([
+  [{ paid: true }, '{"paid":true}'],
+  ['paid', 'paid'],
+  [undefined, 'null'],
+])('the bare value %j is a 200, first and on replay', async (value, body) => {
+  const app = paymentApp();
+  expect([await app.send({}, () => value), await app.send()]).toMatchObject(Array(2).fill({ statusCode: 200, body }));
+});
+
+describe('scope', () => {
+  test('is not called for requests that pass through', async () => {
+    let calls = 0;
+    const app = paymentApp({ scope: () => void calls++ });
+    for (const request of [{ method: 'OPTIONS' }, { method: 'GET' }, { key: undefined }]) await app.send(request);
+    expect([calls, app.runs]).toEqual([0, 3]);
+  });
+
+  test.each([[undefined], [null], [''], [false], [[]], [['acme', undefined]]])(
+    '%j is no identity: 401',
+    async (identity) => {
+      const app = paymentApp({ scope: async () => identity });
+      expect([(await app.send()).statusCode, app.runs]).toEqual([401, 0]);
+    },
+  );
+
+  test.each([
+    ['an object', () => ({ id: 'acme' })],
+    ['a throw', (event) => event.requestContext.authorizer.jwt],
+  ])('%s is a 500, and nothing runs', async (_, scope) => {
+    const app = paymentApp({ scope });
+    expect([(await app.send()).statusCode, app.runs]).toEqual([500, 0]);
+  });
+
+  test("a handler's own 401 is not stored", async () => {
+    const app = paymentApp({ contract: suby });
+    await app.send({}, () => json(401, {}));
+    expect((await app.send()).statusCode).toBe(201);
+  });
+});
+
+test('a key survives a change of function name', async () => {
+  const app = paymentApp();
+  const sendAs = (name) => {
+    process.env.AWS_LAMBDA_FUNCTION_NAME = name;
+    return app.send();
+  };
+  expect([isReplay(await sendAs('old')), isReplay(await sendAs('new'))]).toEqual([false, true]);
+});
+
+test('the log keeps the cause of an error, less what it quotes of the request', async () => {
+  const request = {
+    key: 'k-1',
+    body: '{"card":4242424242424242,}x',
+    headers: { Authorization: 'Bearer sk_live_secret' },
+  };
+  await paymentApp().send(request, (_, event) => {
+    try {
+      JSON.parse(`x${event.body}`);
+    } catch (cause) {
+      throw new Error(`Declined k-1 for sk_live_secret: ${event.body}`, { cause });
+    }
+  });
+  expect(storage.lastLog().failure).toMatch(/Error: Declined \[redacted\].*SyntaxError/s);
+  expect(JSON.stringify(storage.lastLog())).not.toMatch(/k-1|sk_live_secret|card|4242/);
+});
