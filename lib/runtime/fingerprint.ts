@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import { createHmac } from 'node:crypto';
 import { byName, canonicalJson } from './canonical-json.js';
 import type { GatewayRequest } from './gateway-request.js';
@@ -6,10 +5,9 @@ import type { GatewayRequest } from './gateway-request.js';
 /** Equal for requests with the same method, path, query and body. Keyed, so a table export cannot confirm a body. */
 export function fingerprint({ method, path, query, body }: GatewayRequest, secret: Buffer): string {
   // The content type is ignored, since curl and fetch label JSON as a form and as plain text by default.
-  const text = typeof body === 'string' || isUtf8(body) ? body.toString() : undefined;
-  const canonical = text && canonicalJson(text.replace(/^\ufeff/, ''));
+  const canonical = canonicalJson(typeof body === 'string' ? Buffer.from(body) : body);
   return createHmac('sha256', secret)
     .update(JSON.stringify([method, path, query.toSorted(byName), canonical ? 'json' : 'bytes']))
-    .update(canonical || body)
+    .update(canonical ?? body)
     .digest('base64url');
 }

@@ -12,7 +12,18 @@ const text = fc.string({
   unit: fc.constantFrom('a', 'A', '"', '\\', ',', ':', '}', ' ', 'é', '\ud800', '\ufffd', '\n'),
   maxLength: 2,
 });
-const literal = fc.constantFrom('null', 'true', '0', '-0', '1', '10', '1e999', '9007199254740992', '9007199254740993');
+const literal = fc.constantFrom(
+  '9'.repeat(130),
+  'null',
+  'true',
+  '0',
+  '-0',
+  '1',
+  '10',
+  '1e999',
+  '9007199254740992',
+  '9007199254740993',
+);
 const { document } = fc.letrec((tie) => ({
   document: fc.oneof(
     { maxDepth: 3 },
@@ -63,6 +74,38 @@ test('whitespace, member order, escapes and a byte order mark never change it', 
       expect(printOf(Buffer.from(`\ufeff${spell(node, chosen)}${chosen.gap}`))).toBe(printOf(spell(node)));
     }),
     settings,
+  );
+});
+
+test('a body counts as JSON exactly when JSON.parse accepts it', () => {
+  const damage = fc.constantFrom(
+    '',
+    ' ',
+    ',',
+    ':',
+    '"',
+    '\\',
+    '\\u0',
+    '[',
+    ']',
+    '{',
+    '}',
+    '-',
+    '.',
+    'e',
+    '0',
+    '\t',
+    '\f',
+  );
+  fc.assert(
+    fc.property(document, fc.nat(), fc.nat(1), damage, (node, place, removed, inserted) => {
+      const whole = spell(node);
+      const at = place % whole.length;
+      const body = whole.slice(0, at) + inserted + whole.slice(at + removed);
+      const parsing = expect(() => JSON.parse(body));
+      (printOf(body) === printOf(`${body} `) ? parsing.not : parsing).toThrow();
+    }),
+    { ...settings, numRuns: 10_000 },
   );
 });
 

@@ -5,13 +5,13 @@ import { downstreamKey, json, suby, withIdempotency } from 'idemgate';
 import { httpEvent } from '../support/events.js';
 import { useStorage } from '../support/storage.js';
 
-// These items were written by the first release. Never regenerate them: every later version must open them as they are.
+// These items were written by version 0.1.0. Never regenerate them: every later version must open them as they are.
 const fixture = JSON.parse(readFileSync(join(import.meta.dirname, 'format-1.json'), 'utf8'), (name, value) =>
   name === 'B' ? Buffer.from(value, 'base64') : value,
 );
 const storage = useStorage();
 
-function send(key, body = '{"amount":1999,"note":"é"}') {
+function send(key, body = JSON.stringify({ amount: 1999, note: 'é', card: { token: 't'.repeat(300) } })) {
   const handler = withIdempotency(() => json(200, downstreamKey()), { contract: suby, scope: () => ['acme', 'live'] });
   return handler(httpEvent({ key, body, path: '/v3/payments', query: 'b=2&a=1' }));
 }

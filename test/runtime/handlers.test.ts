@@ -1,5 +1,7 @@
 import { Router } from '@aws-lambda-powertools/event-handler/http';
 
+import { IdempotencyConfig, makeIdempotent } from '@aws-lambda-powertools/idempotency';
+import { DynamoDBPersistenceLayer } from '@aws-lambda-powertools/idempotency/dynamodb';
 import { Hono } from 'hono';
 import { handle } from 'hono/aws-lambda';
 import { ApiError, json, stables, suby, withIdempotency } from 'idemgate';
@@ -159,6 +161,19 @@ test('a key survives a change of function name', async () => {
     return app.send();
   };
   expect([isReplay(await sendAs('old')), isReplay(await sendAs('new'))]).toEqual([false, true]);
+});
+
+test("stock Powertools' live keys are unknown to idemgate, and survive while its wrapper stays inside", async () => {
+  let runs = 0;
+  const stock = makeIdempotent(async () => json(201, ++runs), {
+    persistenceStore: new DynamoDBPersistenceLayer({ tableName: storage.keyTable }),
+    config: new IdempotencyConfig({ eventKeyJmesPath: 'headers."idempotency-key"' }),
+  });
+  const send = (handler) => handler(httpEvent({ key: 'from-before' }), lambdaContext());
+  const wrap = (handler) => withIdempotency(handler, { name: paymentApp().name, contract: suby, scope: accountOf });
+  await send(stock);
+  expect((await send(wrap(stock))).body).toBe('1');
+  expect((await send(wrap(() => json(201, ++runs)))).body).toBe('2');
 });
 
 test('the log keeps the cause of an error, less what it quotes of the request', async () => {
