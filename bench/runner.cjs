@@ -1,0 +1,56 @@
+// Measures one bundle in a process of its own. Plain JavaScript, so that no loader is in the figures.
+const { writeSync } = require('node:fs');
+
+/** @type {import('./measure.js').Workload & { bundle: string }} */
+const { bundle, keys, firsts = 0, replays = 0, lines = 0, warmUp = 0 } = JSON.parse(process.argv[2] ?? '');
+const body = JSON.stringify({ amount: 1999, currency: 'EUR', lines, note: 'n'.repeat(145) });
+const context = { awsRequestId: 'bench', getRemainingTimeInMillis: () => 10_000 };
+
+/** @param {number} index */
+const event = (index) => ({
+  version: '2.0',
+  rawPath: '/payments',
+  rawQueryString: '',
+  headers: { 'content-type': 'application/json', 'x-account': 'acme', 'idempotency-key': `${keys}-${index}` },
+  requestContext: { http: { method: 'POST' }, stage: '$default', requestId: 'bench' },
+  body,
+});
+
+async function main() {
+  const started = process.uptime();
+  const { handler } = require(bundle);
+  /** @param {number} index */
+  const send = async (index) => {
+    const response = await handler(event(index), context);
+    if (response.statusCode !== 201) throw new Error(`Expected 201, got ${JSON.stringify(response)}`);
+  };
+  await send(0);
+  const coldMs = (process.uptime() - started) * 1000;
+
+  /** @type {number[]} */
+  const heapMb = [];
+  /** @param {number} count @param {(turn: number) => number} indexOf */
+  const cpuMsEach = async (count, indexOf) => {
+    const before = process.cpuUsage();
+    for (let turn = 1; turn <= count; turn++) {
+      await send(indexOf(turn));
+      if (global.gc && turn % 10_000 === 0) {
+        global.gc();
+        heapMb.push(process.memoryUsage().heapUsed / 2 ** 20);
+      }
+    }
+    const { user, system } = process.cpuUsage(before);
+    return (user + system) / 1000 / count;
+  };
+  await cpuMsEach(warmUp, (turn) => turn);
+  const firstCpuMs = await cpuMsEach(firsts, (turn) => warmUp + turn);
+  /** @param {number} turn */
+  const recent = (turn) => Math.max(0, warmUp + firsts - (turn % 100));
+  await cpuMsEach(replays && warmUp, recent);
+  const replayCpuMs = await cpuMsEach(replays, recent);
+  const peakMb = process.resourceUsage().maxRSS / 1024;
+  writeSync(3, JSON.stringify({ coldMs, firstCpuMs, replayCpuMs, peakMb, heapMb }));
+  process.exit();
+}
+
+main();

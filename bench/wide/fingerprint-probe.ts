@@ -1,0 +1,13 @@
+import { readFileSync } from 'node:fs';
+import { fingerprint } from '../../lib/runtime/fingerprint.js';
+
+// A process for each case, so that its peak memory is its own.
+const body = readFileSync(0, 'utf8');
+const before = process.memoryUsage().rss;
+const started = performance.now();
+fingerprint(
+  { payloadVersion: 2, method: 'POST', path: '/', query: [], headers: [], requestId: '', body },
+  Buffer.alloc(32),
+);
+const milliseconds = performance.now() - started;
+console.log(JSON.stringify([milliseconds, (process.resourceUsage().maxRSS * 1024 - before) / 2 ** 20]));
