@@ -1,19 +1,12 @@
-import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { watch } from 'chokidar';
+import { join, resolve } from 'node:path';
 import { printable } from '../cli/output.js';
 import type { Deployment } from './deployment.js';
 import { LocalStack, type LocalStackOptions } from './local-stack.js';
 import { requestLines } from './request-lines.js';
 import { announceRunningStack, forgetRunningStack, WORK_DIRECTORY } from './running-stack.js';
 import { synthesize } from './synthesize.js';
-
-const UNWATCHED = /^(\..+|node_modules|cdk\.out|coverage)$/;
-const SOURCE_FILE = /\.([cm]?[jt]sx?|json)$/;
-// Editors save in several steps.
-const SETTLE_MS = 100;
+import { watchSources } from './watch-sources.js';
 
 export interface DevOptions extends Pick<LocalStackOptions, 'port' | 'stackName' | 'pages'> {
   readonly app?: string;
@@ -44,24 +37,11 @@ export async function dev(options: DevOptions): Promise<void> {
     return deployment;
   };
 
-  const changes = new EventTarget();
-  let isStale = false;
-  const watcher = watch('.', {
-    ignoreInitial: true,
-    ignored: (path) => UNWATCHED.test(basename(path)) && path !== '.',
-  });
-  watcher.on('error', (error) => console.error(`Changes may go unnoticed: ${error}`));
-  watcher.on('all', (_, path) => {
-    if (!SOURCE_FILE.test(path)) return;
-    isStale = true;
-    changes.dispatchEvent(new Event('change'));
-  });
+  const sources = watchSources(signal);
   try {
     console.log(options.greeting(stack, await load(options.prepare)));
     for (;;) {
-      if (!isStale) await once(changes, 'change', { signal });
-      await sleep(SETTLE_MS, undefined, { signal });
-      isStale = false;
+      await sources.changed();
       await load().then(
         () => console.log('Reloaded.'),
         (error: Error) => signal.aborted || console.error(`${error.message}\nStill serving the last good version.`),
@@ -70,7 +50,7 @@ export async function dev(options: DevOptions): Promise<void> {
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
-    await Promise.all([watcher.close(), stack.close()]);
+    await Promise.all([sources.close(), stack.close()]);
     forgetRunningStack(stack.databaseEndpoint);
     rmSync(outputDirectory, { recursive: true, force: true });
   }
