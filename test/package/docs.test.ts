@@ -1,0 +1,34 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { ROOT, start, useDirectory } from '../support/processes.js';
+import { writeSnippets } from '../support/snippets.js';
+
+const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
+];
+mkdirSync(join(ROOT, '.idemgate'), { recursive: true });
+const directory = useDirectory(join(ROOT, '.idemgate'));
+
+test('every snippet compiles, and the types catch the mistakes that they promise to', async () => {
+  const blocks = PAGES.flatMap((page) => writeSnippets(page, join(directory, page)));
+  expect(blocks.length).toBeGreaterThan(8);
+  const config = { extends: join(ROOT, 'tsconfig.json'), include: ['**/*.ts', join(ROOT, 'test/package/types.ts')] };
+  writeFileSync(join(directory, 'tsconfig.json'), JSON.stringify(config));
+  const { code, stdout } = await start(join(ROOT, 'node_modules/.bin/tsc'), ['--project', directory]).ended;
+  expect({ code, stdout }).toEqual({ code: 0, stdout: '' });
+});
+
+test('adding it to an existing handler takes at most 10 lines, stack included', () => {
+  const added = writeSnippets('docs/existing-api.md', join(directory, 'count'))
+    .join('')
+    .match(/ \/\/ \+$/gm);
+  expect(added.length).toBeLessThanOrEqual(10);
+});
+
+test.each(PAGES)('the links of %s lead somewhere', (page) => {
+  const targets = [...readFileSync(join(ROOT, page), 'utf8').matchAll(/\]\((?!https:|#)([^)#]+)/g)].map(
+    ([, target]) => target,
+  );
+  expect(targets.filter((target) => !existsSync(join(ROOT, dirname(page), target)))).toEqual([]);
+});

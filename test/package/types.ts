@@ -1,0 +1,30 @@
+// Compiled, never run: each expected error is a mistake that the types must catch.
+import { createHandler, defineApi, ietf, json, withIdempotency } from 'idemgate';
+import * as v from 'valibot';
+
+const api = defineApi({
+  name: 'shop',
+  contract: ietf,
+  operations: { order: { route: 'POST /shops/{shopId}/orders', body: v.object({ amount: v.number() }) } },
+});
+const scope = () => 'acme';
+
+createHandler(api, {
+  scope,
+  operations: {
+    order: ({ body, params, scope: account }) => {
+      // @ts-expect-error the body has no such field
+      body.total;
+      // @ts-expect-error the route has no such parameter
+      params.id;
+      return json(201, [body.amount.toFixed(), params.shopId.trim(), account.trim()]);
+    },
+  },
+});
+
+// @ts-expect-error an operation has no handler
+createHandler(api, { scope, operations: {} });
+// @ts-expect-error scope is required
+withIdempotency(() => json(200, {}), { contract: ietf });
+// @ts-expect-error a route needs its method
+defineApi({ name: 'shop', contract: ietf, operations: { order: { route: '/orders' } } });
