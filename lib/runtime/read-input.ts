@@ -22,8 +22,9 @@ export async function readInput(api: Api, declared: OperationDeclaration, admitt
   try {
     // An empty body reads as {}, so that the answer names the missing fields.
     if (declared.body) input.body = JSON.parse(utf8.decode(Buffer.from(request.body)).trim() || '{}');
-  } catch {
-    throw new InvalidRequestError(problems.invalidRequest, 'the body is not valid JSON in UTF-8');
+  } catch (error) {
+    const cause = (error as Error).message.slice(0, MAX_ISSUE_LENGTH);
+    throw new InvalidRequestError(problems.invalidRequest, `the body is not JSON (${cause})`);
   }
 
   const faults: string[] = [];

@@ -118,6 +118,14 @@ describe.each([
     expect(fields.sort()).toEqual(Object.keys(body).sort());
   });
 
+  test.each([
+    ['{"amount":1,}', /not JSON.*position 12/],
+    [Buffer.from('{"name":"é"}', 'latin1'), /not JSON.*utf-8/],
+  ])('a body that is not JSON gets a 400 that says where or why (%#)', async (sent, cause) => {
+    const { status, json } = await client.post(path, sent);
+    expect([status, messageOf(json)]).toEqual([400, expect.stringMatching(cause)]);
+  });
+
   test('a body may be 256 KB, and no more', async () => {
     const padded = (bytes) => JSON.stringify(body).padEnd(bytes);
     expect((await client.post(path, padded(256 * 1024))).status).toBe(201);

@@ -1,4 +1,6 @@
 // Compiled, never run: each expected error is a mistake that the types must catch.
+import middy from '@middy/core';
+import type { APIGatewayProxyHandler, APIGatewayProxyHandlerV2 } from 'aws-lambda';
 import { createHandler, defineApi, ietf, json, withIdempotency } from 'idemgate';
 import * as v from 'valibot';
 
@@ -20,6 +22,17 @@ createHandler(api, {
       return json(201, [body.amount.toFixed(), params.shopId.trim(), account.trim()]);
     },
   },
+});
+
+declare const rest: APIGatewayProxyHandler;
+declare const http: APIGatewayProxyHandlerV2;
+export const stillRest: APIGatewayProxyHandler = withIdempotency(rest, {
+  contract: ietf,
+  scope: (event) => event.path,
+});
+export const stillHttp: APIGatewayProxyHandlerV2 = withIdempotency(middy(http), {
+  contract: ietf,
+  scope: (event) => event.rawPath,
 });
 
 // @ts-expect-error an operation has no handler
