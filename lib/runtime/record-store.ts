@@ -6,7 +6,8 @@ import { failedCondition } from './store-failure.js';
 
 // Each replay's failed claim is billed by the record's size, and a transaction doubles it. Parts avoid both.
 export const MAX_INLINE_BYTES = 8 * 1024;
-const PART_BYTES = 350 * 1024;
+// Under the item limit even where an emulator measures binary as base64.
+const PART_BYTES = 256 * 1024;
 
 type Condition = Pick<Put, 'ConditionExpression' | 'ExpressionAttributeNames' | 'ExpressionAttributeValues'>;
 
