@@ -10,4 +10,5 @@ fingerprint(
   Buffer.alloc(32),
 );
 const milliseconds = performance.now() - started;
-console.log(JSON.stringify([milliseconds, (process.resourceUsage().maxRSS * 1024 - before) / 2 ** 20]));
+const megabytes = (process.resourceUsage().maxRSS * 1024 - before) / 2 ** 20;
+console.log(JSON.stringify({ milliseconds, megabytes }));

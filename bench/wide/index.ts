@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import type { CannedDynamoDb } from '../canned-dynamodb.js';
 import { runProbe } from '../measure.js';
-import { markdownTable, rounded } from '../statistics.js';
+import { markdownTable, median, rounded } from '../statistics.js';
 import { SHAPES } from './bodies.js';
 import { timeLocalStack } from './local-probe.js';
 
@@ -26,10 +26,12 @@ export async function wide(directory: string, database: CannedDynamoDb): Promise
   const fingerprints = Object.entries(SHAPES).map(([shape, make]) => [
     shape,
     ...[1.5e6, 3e6, 6e6].map((bytes) => {
-      const [milliseconds, megabytes] = JSON.parse(
-        execFileSync(process.execPath, [outfile], { input: make(bytes), encoding: 'utf8' }),
+      const input = make(bytes);
+      const runs = Array.from({ length: 5 }, (): { milliseconds: number; megabytes: number } =>
+        JSON.parse(execFileSync(process.execPath, [outfile], { input, encoding: 'utf8' })),
       );
-      return `${rounded(milliseconds)} ms, ${Math.round(megabytes)} MB`;
+      const milliseconds = median(runs.map((run) => run.milliseconds));
+      return `${rounded(milliseconds)} ms, ${Math.round(median(runs.map((run) => run.megabytes)))} MB`;
     }),
   ]);
 

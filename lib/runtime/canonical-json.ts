@@ -23,11 +23,6 @@ export function canonicalJson(input: Buffer): Buffer | undefined {
   }
 }
 
-/** For a stable sort: repeats of a name keep their order, which decides their meaning. */
-export function byName(a: readonly [string, string], b: readonly [string, string]): number {
-  return a[0] < b[0] ? -1 : Number(a[0] > b[0]);
-}
-
 class Canonicalizer {
   readonly #input: Buffer;
   /** The input with one character for each byte, for regular expressions. */
@@ -90,17 +85,25 @@ class Canonicalizer {
     const start = names[0] as number;
     const text = this.#output.toString('latin1', start, this.#written);
     const offset = (index: number): number => (names[index] ?? this.#written) - start;
-    const members: [name: string, member: string][] = [];
-    for (let at = 0; at < names.length; at += 2) {
-      members.push([text.slice(offset(at), offset(at + 1)), text.slice(offset(at), offset(at + 2) - 1)]);
-    }
-    const sorted = members
-      .sort(byName)
-      .map((entry) => entry[1])
+    const order: number[] = [];
+    for (let at = 0; at < names.length; at += 2) order.push(at);
+    // Stable, so repeats of a name keep their order, which decides their meaning.
+    const sorted = order
+      .sort((a, b) => this.#compareNames(names[a] as number, names[a + 1] as number, names[b] as number))
+      .map((at) => text.slice(offset(at), offset(at + 2) - 1))
       .join();
     // No name starts with "#", so a digest cannot be taken for a member.
     const content = sorted.length > MAX_OBJECT_BYTES ? `#${hash('sha256', sorted, 'base64')}` : sorted;
     this.#written = start + this.#output.write(`${content}}`, start, 'latin1');
+  }
+
+  /** Compares in place, since a string for each name slows a large sort. The closing quote stops the shorter name. */
+  #compareNames(start: number, end: number, other: number): number {
+    for (let at = 0; at < end - start; at++) {
+      const difference = (this.#output[start + at] as number) - (this.#output[other + at] as number);
+      if (difference !== 0) return difference;
+    }
+    return 0;
   }
 
   #copyName(): void {

@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import { byName, canonicalJson } from './canonical-json.js';
+import { canonicalJson } from './canonical-json.js';
 import type { GatewayRequest } from './gateway-request.js';
 
 /** Equal for requests with the same method, path, query and body. Keyed, so a table export cannot confirm a body. */
@@ -10,4 +10,9 @@ export function fingerprint({ method, path, query, body }: GatewayRequest, secre
     .update(JSON.stringify([method, path, query.toSorted(byName), canonical ? 'json' : 'bytes']))
     .update(canonical ?? body)
     .digest('base64url');
+}
+
+/** For a stable sort: repeats of a name keep their order, which decides their meaning. */
+function byName(a: readonly [string, string], b: readonly [string, string]): number {
+  return a[0] < b[0] ? -1 : Number(a[0] > b[0]);
 }
