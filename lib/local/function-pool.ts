@@ -41,7 +41,7 @@ export class FunctionPool {
     const worker = this.#idle.pop() ?? this.#spawn();
     const invoked = await this.#run(worker, event);
     if (this.#isRetired) worker.kill('SIGKILL');
-    else if (worker.connected && !worker.killed) this.#idle.push(worker);
+    else if (this.#workers.has(worker) && worker.connected && !worker.killed) this.#idle.push(worker);
     const next = this.#waiting.shift();
     if (next) next();
     else this.#running--;
